@@ -55,7 +55,8 @@ class WatchedFile(Generic[M]):
 
     @property
     def value(self) -> M:
-        self._parse()
+        if self._text is not self._parsed:  # every act asks some twenty times
+            self._parse()
         return self._good or self._fallback()
 
     @property

@@ -5,7 +5,6 @@ back: after a crash within a commit, a power cut, a copy or any write by another
 """
 
 import hashlib
-import os
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
@@ -14,6 +13,7 @@ from nacl.signing import SigningKey
 from forge_engine import clock
 from forge_engine.backup import RESTORED
 from forge_engine.home import Home
+from forge_engine.ledger_files import FileState, LedgerFiles, LogState
 from forge_engine.seeds import read_seed
 from forge_engine.stamp import Stamp
 from forge_kernel.authority import RESUME, Grant
@@ -24,7 +24,6 @@ from forge_kernel.ledger.payload import Payload
 from forge_kernel.ledger.reader import Progress, Reader
 from forge_kernel.ledger.writer import Draft, Ledger
 
-FileState = tuple[int, int, int]
 HALT = "halt"
 CURE = (
     "Stop the engine and `forge-cockpit restore` a backup into a new folder; or move ledger.db "
@@ -46,14 +45,14 @@ def verify_home(home: Home, progress: Progress = lambda share: None) -> Report:
 class Record:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._real_path = os.path.realpath(home.ledger)
+        self._files = files = LedgerFiles(home.ledger)
         self._stamp = Stamp(home.run / "verified")
-        self._log_seen: FileState | None = None  # None once another has touched the log
+        self._log_seen: LogState | None = None  # None once another has written to the log
         self.listeners: list[Callable[[Json], None]] = []
         self.on_verdict: Callable[[], None] = lambda: None
         self.broken: str | None = None
         self.verified_share = 0.0  # of the check that a face has asked for
-        stamped = self._stamp.vouches_for(self._at_rest())
+        stamped = self._stamp.vouches_for(files.file(), files.log())
         self._inode = home.ledger.stat().st_ino
         try:
             self.ledger = Ledger(home.ledger, key := read_engine_key(home))
@@ -91,14 +90,14 @@ class Record:
             except LedgerBroken as error:
                 broken = str(error)
         before, self.broken, self._seen = self.broken, broken, seen
-        self._renew_stamp(self._at_rest())
+        self._renew_stamp(self._files.file(), self._files.log())
         if self.broken != before:
             self.on_verdict()
 
     def notice_outside_writes(self) -> None:
         if self._fingerprint() != self._seen:
             self.check(in_full=True)
-        elif self._file_state("-wal") != self._log_seen:
+        elif self._log_seen and not self._files.log_is_as(self._log_seen):
             self._log_seen = None
 
     def require_sound(self) -> None:
@@ -125,37 +124,29 @@ class Record:
 
     def close(self) -> None:
         sound = not self.broken and self._fingerprint() == self._seen
+        untouched = self._log_seen and self._log_seen.explains(self._files.log())
         self.ledger.close()
-        if sound:
-            self._stamp.leave(self._at_rest())
+        if sound and untouched:
+            self._stamp.leave(self._files.file(), self._files.log())
         self._stamp.close()
+        self._files.close()
 
-    def _renew_stamp(self, state: tuple[FileState, FileState]) -> None:
-        file, self._log_seen = state
+    def _renew_stamp(self, file: FileState, log: LogState) -> None:
+        self._log_seen = log
         if not self.broken and (*file, self.ledger.outside_commits()) == self._seen:
-            self._stamp.renew(state)
+            self._stamp.renew(file, log)
 
     def _wrote(self, entries: list[Json]) -> None:
         # The count of outside commits stays as it was, so one that raced with ours still shows.
-        state = self._at_rest()
-        self._seen = (*state[0], self._seen[-1])
+        file = self._files.file()
+        self._seen = (*file, self._seen[-1])
         if self._log_seen:
-            self._renew_stamp(state)
+            self._renew_stamp(file, self._files.log_just_written())
         for entry in entries:
             if entry["type"] == HALT:
                 self._halt = entry
             for listener in self.listeners:
                 listener(entry)
 
-    def _file_state(self, suffix: str = "") -> FileState:
-        try:
-            found = os.lstat(self._real_path + suffix)
-        except FileNotFoundError:
-            return 0, 0, 0
-        return found.st_ino, found.st_size, found.st_ctime_ns
-
     def _fingerprint(self) -> tuple[int, ...]:
-        return *self._file_state(), self.ledger.outside_commits()
-
-    def _at_rest(self) -> tuple[FileState, FileState]:
-        return self._file_state(), self._file_state("-wal")
+        return *self._files.file(), self.ledger.outside_commits()

@@ -6,10 +6,13 @@ the box restarts: a power cut can damage a file and leave its times as they were
 
 import os
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
+from struct import Struct
+
+from forge_engine.ledger_files import FileState, LogState
 
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+_MARK = Struct("<qqQQq36s")
 
 
 class Stamp:
@@ -18,21 +21,25 @@ class Stamp:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._found = path.read_bytes() if path.exists() else b""
-        self._boot: str | None = None
+        self._boot = b""
         self._file: int | None = None
         with suppress(OSError):
-            self._boot = BOOT_ID.read_text(encoding="ascii")
+            self._boot = BOOT_ID.read_bytes()
         self.withdraw()
 
-    def vouches_for(self, state: object) -> bool:
-        return self._found in (_mark(state, None), _mark(state, self._boot))
+    def vouches_for(self, file: FileState, log: LogState) -> bool:
+        if len(self._found) != _MARK.size:
+            return False
+        left = LogState(log.size, _MARK.unpack(self._found)[0])
+        marks = _mark(file, left, b""), _mark(file, left, self._boot)
+        return self._found in marks and left.explains(log)
 
-    def renew(self, state: object) -> None:
+    def renew(self, file: FileState, log: LogState) -> None:
         if self._boot:
-            self._write(_mark(state, self._boot))
+            self._write(_mark(file, log, self._boot))
 
-    def leave(self, state: object) -> None:
-        self._write(_mark(state, None))
+    def leave(self, file: FileState, log: LogState) -> None:
+        self._write(_mark(file, log, b""))
 
     def withdraw(self) -> None:
         self.close()
@@ -50,5 +57,6 @@ class Stamp:
             os.pwrite(self._file, mark, 0)
 
 
-def _mark(state: object, boot: str | None) -> bytes:
-    return sha256(repr((state, boot)).encode()).digest()
+def _mark(file: FileState, log: LogState, boot: bytes) -> bytes:
+    """Always of one length, since it is written over the last."""
+    return _MARK.pack(log.written, log.size, *file, boot)

@@ -19,7 +19,7 @@ def unified(before: str, after: str) -> str:
             hunks[-1].append(change)
         else:
             hunks.append([change])
-    return "".join(line for hunk in hunks for line in _hunk(old, new, hunk)).removesuffix("\n")
+    return "".join(part for hunk in hunks for part in _hunk(old, new, hunk)).removesuffix("\n")
 
 
 def _lines(text: str) -> list[str]:
@@ -48,17 +48,17 @@ def _hunk(old: list[str], new: list[str], changes: list[Change]) -> Iterator[str
     at, end = changes[0][0] - lead, changes[-1][1] + trail
     yield f"@@ -{_span(at, end)} +{_span(changes[0][2] - lead, changes[-1][3] + trail)} @@\n"
     for old_start, old_end, new_start, new_end in changes:
-        yield from _marked(" ", old[at:old_start])
-        yield from _marked("-", old[old_start:old_end])
-        yield from _marked("+", new[new_start:new_end])
+        yield _marked(" ", old[at:old_start])
+        yield _marked("-", old[old_start:old_end])
+        yield _marked("+", new[new_start:new_end])
         at = old_end
-    yield from _marked(" ", old[at:end])
+    yield _marked(" ", old[at:end])
 
 
 def _span(start: int, end: int) -> str:
     return f"{start + (end > start)},{end - start}"
 
 
-def _marked(mark: str, lines: list[str]) -> Iterator[str]:
-    for line in lines:
-        yield mark + line + ("" if line.endswith("\n") else "\n\\ No newline at end of file\n")
+def _marked(mark: str, lines: list[str]) -> str:
+    unended = bool(lines) and not lines[-1].endswith("\n")
+    return mark.join(["", *lines]) + "\n\\ No newline at end of file\n" * unended

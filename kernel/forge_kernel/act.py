@@ -73,8 +73,9 @@ class Act(NamedTuple):
     detail: str | None = None  # salted digest of the rest, which lies beside it
 
 
-_FROM_ENTRY = set(Act._fields) - {"id", "state", "created", "updated"}
-HEADER = _FROM_ENTRY - set(Act._field_defaults)  # what an act's first entry must hold
+_OWN = ("id", "state", "created", "updated")
+_CHANGING = Act._fields[len(_OWN) :]  # any entry may set these
+HEADER = set(_CHANGING) - set(Act._field_defaults)  # what an act's first entry must hold
 _STATES = {ENTRY_PREFIX + state: state for state in State}
 _header = itemgetter(*(name for name in Act._fields if name in HEADER))
 _OPTIONAL, _DEFAULTS = zip(*Act._field_defaults.items(), strict=True)
@@ -86,5 +87,5 @@ def advance(act: Act | None, entry: Json) -> Act:
     if act is None:  # by position, since every start does this for every open act
         rest = map(entry.get, _OPTIONAL, _DEFAULTS)
         return Act._make((entry["subject"], state, at, at, *_header(entry), *rest))
-    changes = {name: value for name, value in entry.items() if name in _FROM_ENTRY}
-    return act._replace(state=state, updated=at, **changes)
+    rest = map(entry.get, _CHANGING, act[len(_OWN) :])
+    return Act._make((act.id, state, act.created, at, *rest))

@@ -11,6 +11,7 @@ from forge_kernel.errors import BadInput
 
 Json = dict[str, Any]
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+_TEXT = frozenset([str])
 _SCALARS = (str, int, type(None))
 _UNRECORDABLE = "A value cannot be recorded: use valid Unicode and finite numbers below 2^53."
 
@@ -27,12 +28,15 @@ def canonical(value: Any) -> bytes:
 def _is_plain(value: Any) -> bool:
     """The quicker `orjson` differs from the RFC only in floats and in how it sorts other keys."""
     if isinstance(value, dict):
-        if not (set(map(type, value)) <= {str} and "".join(value).isascii()):
+        if not (_TEXT.issuperset(map(type, value)) and "".join(value).isascii()):
             return False
         value = value.values()
     elif not isinstance(value, list):
         return isinstance(value, _SCALARS)
-    return all(isinstance(each, _SCALARS) or _is_plain(each) for each in value)
+    for each in value:  # noqa: SIM110 (twice as quick as `all`, and every entry comes through)
+        if not (isinstance(each, _SCALARS) or _is_plain(each)):
+            return False
+    return True
 
 
 def compact(value: Any) -> bytes:

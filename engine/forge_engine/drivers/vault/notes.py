@@ -4,7 +4,7 @@ import asyncio
 import os
 import stat
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from io import FileIO
 from itertools import groupby
 from pathlib import Path
@@ -72,16 +72,21 @@ class Notes:
 
     async def look(self, path: str) -> bytes | None:
         """`read`, off the event loop unless the note is small and on the ledger's own disk."""
-        with suppress(OSError):
+        try:
             found = os.lstat(self._inside + path)
-            if found.st_size > SMALL_BYTES or found.st_dev != self._home_device:
-                return await asyncio.to_thread(self.read, path)
-        return self.read(path)
+        except OSError:
+            return self.read(path)
+        is_quick = found.st_size <= SMALL_BYTES and found.st_dev == self._home_device
+        return self.read(path) if is_quick else await asyncio.to_thread(self.read, path)
 
     def read(self, path: str) -> bytes | None:
-        with self._explained(path), suppress(FileNotFoundError), self._parent(path) as (at, name):
-            return _read_in(at, name, path)
-        return None
+        try:
+            with self._folder_of(path) as at:
+                return _read_in(at, path)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise _explained(path, error) from None
 
     def read_each(self, paths: Iterable[str]) -> Generator[tuple[str, bytes | None], None, None]:
         """With one descent for the notes of a folder. None for one that cannot be read."""
@@ -90,8 +95,8 @@ class Notes:
                 at = None
                 for path in neighbours:
                     try:
-                        at = opened.enter_context(self._parent(path))[0] if at is None else at
-                        content = _read_in(at, path.rpartition("/")[2], path)
+                        at = opened.enter_context(self._folder_of(path)) if at is None else at
+                        content = _read_in(at, path)
                     except FileNotFoundError:
                         content = b""
                     except (OSError, ActFailed):
@@ -100,26 +105,29 @@ class Notes:
 
     def put(self, path: str, content: bytes | None, act_id: str) -> None:
         """Replace the note in one step, keeping its mode. None removes it."""
-        with self._explained(path), self._parent(path, create=content is not None) as (at, name):
-            if content is None:
-                os.unlink(name, dir_fd=at)
-                os.fsync(at)
-                return
-            try:
-                mode = stat.S_IMODE(os.stat(name, dir_fd=at, follow_symlinks=False).st_mode)
-            except FileNotFoundError:
-                mode = stat.S_IMODE(os.fstat(at).st_mode) & 0o664  # as private as its folder
-            replace_in(at, name, content, act_id, mode)
+        name = path.rpartition("/")[2]
+        try:
+            with self._folder_of(path, create=content is not None) as at:
+                if content is None:
+                    os.unlink(name, dir_fd=at)
+                    os.fsync(at)
+                else:
+                    replace_in(at, name, content, act_id, _mode_for(at, name))
+        except OSError as error:
+            raise _explained(path, error) from None
 
     def drop_draft(self, path: str, act_id: str) -> None:
         """What a `put` leaves behind if the engine is killed in it."""
-        with suppress(OSError, ActFailed), self._parent(path) as (at, _):
+        with suppress(OSError, ActFailed), self._folder_of(path) as at:
             os.unlink(draft_name(act_id), dir_fd=at)
 
     def walk(self, folder: str) -> Iterator[str]:
         """Every note under `folder`, in order of path. Links are not followed."""
-        with self._explained(folder or "the vault"), os.scandir(self.root / folder) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
+        try:
+            with os.scandir(self.root / folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError as error:
+            raise _explained(folder or "the vault", error) from None
         for entry in entries:
             path = f"{folder}/{entry.name}".lstrip("/")
             if entry.name.startswith(".") or not entry.name.isprintable():
@@ -130,16 +138,14 @@ class Notes:
             elif entry.is_file(follow_symlinks=False) and path.lower().endswith(SUFFIXES):
                 yield path
 
-    @contextmanager
-    def _parent(self, path: str, *, create: bool = False) -> Iterator[tuple[int, str]]:
+    def _folder_of(self, path: str, *, create: bool = False) -> "_Opened":
         """Descend without following links, so one planted after the gates leads nowhere."""
-        *folders, name = path.split("/")
         try:
             at = os.open(self._inside, os.O_RDONLY | os.O_DIRECTORY)
         except FileNotFoundError:
             raise ActFailed(f"The vault {self.root} does not exist. Mount or make it.") from None
         try:
-            for folder in folders:
+            for folder in path.split("/")[:-1]:
                 if create:
                     with suppress(FileExistsError):
                         os.mkdir(folder, stat.S_IMODE(os.fstat(at).st_mode), dir_fd=at)
@@ -147,20 +153,35 @@ class Notes:
                 inner = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=at)
                 os.close(at)
                 at = inner
-            yield at, name
-        finally:
+        except BaseException:
             os.close(at)
-
-    @staticmethod
-    @contextmanager
-    def _explained(path: str) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise ActFailed(f"{path}: {error.strerror}.") from None
+            raise
+        return _Opened(at)
 
 
-def _read_in(folder: int, name: str, path: str) -> bytes:
+class _Opened(int):
+    """A descriptor that `with` closes."""
+
+    def __enter__(self) -> int:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self)
+
+
+def _explained(path: str, error: OSError) -> ActFailed:
+    return ActFailed(f"{path}: {error.strerror}.")
+
+
+def _mode_for(folder: int, name: str) -> int:
+    try:
+        return stat.S_IMODE(os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode)
+    except FileNotFoundError:
+        return stat.S_IMODE(os.fstat(folder).st_mode) & 0o664  # as private as its folder
+
+
+def _read_in(folder: int, path: str) -> bytes:
+    name = path.rpartition("/")[2]
     # Without O_NONBLOCK a named pipe would hang the open.
     descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
     try:
