@@ -95,3 +95,49 @@ def test_a_home_may_lie_deeper_than_a_socket_address_reaches(home, tmp_path):
     (deep := tmp_path / ("d" * 200)).mkdir()
     with Client(Home(home.root.rename(deep / "a home?#%"))) as client:
         assert propose(client, "vault.write", path="drafts/a.md", text="x")["state"] == "done"
+
+
+def test_a_kept_connection_takes_one_request_after_another(home, client):
+    client.call("status")
+    with connect(home) as link, link.makefile("rb") as answers:
+        for method in (b"status", b"nothing", b"verify"):
+            link.sendall(b'{"method": "%b", "keep": true}\n' % method)
+            assert json.loads(answers.readline())["protocol"] == wire.PROTOCOL
+            assert ("error" in json.loads(answers.readline())) == (method == b"nothing")
+        link.sendall(b'{"method": "status"}\n')
+        assert len(answers.readlines()) == 2
+
+
+def test_a_request_given_up_on_a_kept_connection_is_not_carried_out(home, forge):
+    serve = forge.serve()
+    with connect(home) as link, link.makefile("rb") as answers:
+        link.sendall(b'{"method": "status", "keep": true}\n')
+        assert answers.readline()
+        assert answers.readline()
+        serve.send_signal(signal.SIGSTOP)
+        os.waitpid(serve.pid, os.WUNTRACED)
+        link.sendall(b'{"method": "halt"}\n')
+    serve.send_signal(signal.SIGCONT)
+    assert "halt" not in [entry["type"] for entry in forge.json("ledger", "list")]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_face_whose_kept_connection_has_ended_acts_once_elsewhere(home, forge, ending):
+    serve = forge.serve()
+    with Client(home, role="mcp") as client:
+        propose(client, "vault.append", path="drafts/log.md", text="one\n")
+        serve.send_signal(ending)
+        serve.wait()
+        propose(client, "vault.append", path="drafts/log.md", text="two\n")
+        assert client.hosting
+    assert (home.vault / "drafts/log.md").read_text() == "one\ntwo\n"
+
+
+def test_threads_that_share_kept_connections_each_get_their_own_answer(home):
+    def write_and_read(number):
+        path, text = f"drafts/{number}.md", f"{number} " * (40_000 if number % 7 == 0 else 1)
+        propose(client, "vault.write", path=path, text=text)
+        return propose(client, "vault.read", path=path)["evidence"]["text"] == text
+
+    with Client(home, role="mcp") as client, ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(write_and_read, range(60)))

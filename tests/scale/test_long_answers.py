@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forge_engine.acts import Acts, asker
-from forge_engine.api import answers
+from forge_engine import quick_json
 from forge_engine.api.client import Client
 from forge_engine.record import Record
 from forge_kernel.act import HEADER, Act, State, advance
@@ -29,14 +29,15 @@ VALUES = st.recursive(
 
 @given(VALUES | st.sampled_from([State.HELD, "\ud800", 2**70]))
 def test_an_answer_is_one_line_that_reads_as_the_standard_encoders(value):
-    line = answers.encode({"result": value})
-    assert line.index(b"\n") == len(line) - 1
+    line = quick_json.encode({"result": value})
+    assert b"\n" not in line
     assert json.loads(line) == json.loads(json.dumps({"result": value}))
 
 
 @pytest.mark.parametrize("text", ["plain", "é会", "half \ud800"])
 def test_the_cockpit_reads_an_answer_as_it_was_written(text):
-    assert answers.decode(answers.encode({"result": [text, 1.5]})) == {"result": [text, 1.5]}
+    answer = {"result": [text, 1.5]}
+    assert quick_json.decode(quick_json.encode(answer)) == answer
 
 
 @given(st.sets(st.sampled_from(sorted(Act._field_defaults))))

@@ -39,6 +39,7 @@ class Toolbox:
         self._client = client
         self._persona = persona.strip().lower()
         self._preferences = preferences
+        self._secrets_file = client.home.root / "browser" / self._persona / "secrets.json"
         self._outputs = Outputs(preferences, client.home)
         self._layout = Layout(preferences, self._outputs, self._picture)
 
@@ -87,8 +88,7 @@ class Toolbox:
 
     def _secrets(self) -> list[Json]:
         """Their names and origins."""
-        home = self._client.home
-        if not (home.is_door or (home.root / "browser" / self._persona / "secrets.json").exists()):
+        if not (self._client.home.is_door or self._secrets_file.exists()):
             return []  # typing is the hot path, and most personas have none
         stored: list[Json] = self._client.call("secrets", persona=self._persona)
         return stored

@@ -9,8 +9,8 @@ import json
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from forge_engine.api import wire
@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from forge_engine.host import Host
 
 ATTACH_SECONDS = 30.0
+MOST_KEPT = 2
 _RESULT = b'{"result":'
+Link = tuple[socket.socket, BinaryIO]
 
 
 class EngineGone(ForgeError):
@@ -44,6 +46,7 @@ class Client:
         self._hosting = threading.Lock()
         self._closed = self._was_attached = False
         self._watch: socket.socket | None = None
+        self._kept: list[Link] = []  # connections that the engine has left open
 
     def __enter__(self) -> Self:
         return self
@@ -61,25 +64,25 @@ class Client:
 
     def call(self, method: str, **params: Any) -> Any:
         """Never sent twice: a request that the engine may have read is not repeated."""
-        with self._request(method, params) as (_, answers):
-            return _result(_next_line(answers))
+        return _result(self._answer_to(method, params))
 
     def call_for_json(self, method: str, **params: Any) -> bytes:
         """The result unparsed, for a long one that is only printed."""
-        with self._request(method, params) as (_, answers):
-            line = _next_line(answers)
+        line = self._answer_to(method, params)
         if not (line.startswith(_RESULT) and line.endswith(b"}\n")):
             return json.dumps(_result(line)).encode()
         return line[len(_RESULT) : -2]
 
     def watch(self, show: Callable[[View], None]) -> None:
         """Feed `show` until `close`. When the host goes, attach again or take over."""
-        from forge_engine.api.answers import decode  # quicker, but not worth a command's import
+        from forge_engine.quick_json import decode  # not worth a command's import
 
         while not self._closed:
-            with suppress(EngineGone), self._request("watch", {}) as (self._watch, answers):
-                while not self._closed:
-                    show(_result(_next_line(answers), decode))
+            with suppress(EngineGone):
+                self._watch, answers = self._attach({"method": "watch", "params": {}})
+                with self._watch, answers:
+                    while not self._closed:
+                        show(_result(_next_line(answers), decode))
 
     def take_over(self) -> None:
         """Host the engine if nobody does."""
@@ -93,24 +96,38 @@ class Client:
         if self._watch is not None:
             with suppress(OSError):
                 self._watch.shutdown(socket.SHUT_RDWR)
+        self._drop_kept()
         with self._hosting:
             if self._host is not None:
                 self._host.stop(carry_on=carry_on, hurry=hurry)
                 self._host = None
 
-    @contextmanager
-    def _request(
-        self, method: str, params: dict[str, Any]
-    ) -> Iterator[tuple[socket.socket, BinaryIO]]:
-        request = wire.encode({"protocol": wire.PROTOCOL, "method": method, "params": params})
+    def _answer_to(self, method: str, params: dict[str, Any]) -> bytes:
+        keep, line = self._role != "command", b""
+        link = self._attach({"method": method, "params": params, "keep": keep})
+        try:
+            return (line := _next_line(link[1]))
+        finally:
+            if keep and line.endswith(b"\n") and len(self._kept) < MOST_KEPT:
+                self._kept.append(link)
+            else:
+                _close(link)
+            if self._closed:
+                self._drop_kept()
+
+    def _drop_kept(self) -> None:
+        with suppress(IndexError):
+            while True:
+                _close(self._kept.pop())
+
+    def _attach(self, asked: dict[str, Any]) -> Link:
+        request = wire.encode({"protocol": wire.PROTOCOL, **asked})
         if len(request) > wire.MAX_REQUEST_BYTES:
             raise BadInput(f"The request is over {wire.MAX_REQUEST_BYTES >> 20} MiB. Split it.")
-        link, answers = self._attach(request)
-        with link, answers:
-            yield link, answers
-
-    def _attach(self, request: bytes) -> tuple[socket.socket, BinaryIO]:
         deadline = time.monotonic() + ATTACH_SECONDS
+        with suppress(IndexError):
+            if greeted := _greeted(self._kept.pop(), request):
+                return greeted
         while (greeted := self._connect(request)) is None:
             late, elsewhere = time.monotonic() > deadline, self._hosted_elsewhere()
             if elsewhere and (late or not self._was_attached):  # else it may be restarting
@@ -135,30 +152,17 @@ class Client:
             return f"Start its service: `systemctl start {unit.name}`."
         return None
 
-    def _connect(self, request: bytes) -> tuple[socket.socket, BinaryIO] | None:
-        """An engine reads nothing before it has greeted, so without a greeting nothing is done."""
+    def _connect(self, request: bytes) -> Link | None:
         self.home.require()
-        link = socket.socket(socket.AF_UNIX)
-        link.settimeout(ATTACH_SECONDS)
-        answers = link.makefile("rb")
+        end = socket.socket(socket.AF_UNIX)
+        end.settimeout(ATTACH_SECONDS)
         try:
             with wire.address(self.home) as address:
-                link.connect(address)
-            with suppress(ConnectionError):  # the greeting says why, or the missing answer
-                link.sendall(request)
-            greeting = json.loads(answers.readline())
-        except (OSError, ValueError):
-            greeting = None
-        if greeting and greeting["protocol"] == wire.PROTOCOL and "error" not in greeting:
-            link.settimeout(None)
-            return link, answers
-        answers.close()
-        link.close()
-        if greeting and greeting["protocol"] == wire.PROTOCOL:
-            raise wire.ERRORS[greeting["error"]](greeting["message"])
-        if greeting:
-            raise ForgeError(f"The engine (process {greeting['pid']}) is another release. End it.")
-        return None
+                end.connect(address)
+        except OSError:
+            end.close()
+            return None
+        return _greeted((end, end.makefile("rb")), request)
 
     def _try_hosting(self) -> bool:
         with self._hosting:
@@ -170,6 +174,32 @@ class Client:
 
             self._host = Host.start(self.home, lock, self._role)
             return True
+
+
+def _greeted(link: Link, request: bytes) -> Link | None:
+    """An engine acts on nothing before it has greeted, so without a greeting nothing is done."""
+    end, answers = link
+    try:
+        end.settimeout(ATTACH_SECONDS)
+        with suppress(ConnectionError):  # the greeting says why, or the missing answer
+            end.sendall(request)
+        greeting = json.loads(answers.readline())
+    except (OSError, ValueError):
+        greeting = None
+    if greeting and greeting["protocol"] == wire.PROTOCOL and "error" not in greeting:
+        end.settimeout(None)
+        return link
+    _close(link)
+    if greeting and greeting["protocol"] == wire.PROTOCOL:
+        raise wire.ERRORS[greeting["error"]](greeting["message"])
+    if greeting:
+        raise ForgeError(f"The engine (process {greeting['pid']}) is another release. End it.")
+    return None
+
+
+def _close(link: Link) -> None:
+    for part in link:
+        part.close()
 
 
 def _next_line(answers: BinaryIO) -> bytes:

@@ -10,12 +10,14 @@ from asyncio import StreamReader, StreamWriter
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from functools import cache, partial
+from io import FileIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError, validate_call
 
-from forge_engine.api import answers, wire
+from forge_engine import quick_json
+from forge_engine.api import wire
 from forge_engine.api.feed import Feed
 from forge_engine.api.methods import Methods
 from forge_engine.loop import Origin
@@ -40,6 +42,7 @@ class Server:
         self._feed = Feed(engine)
         self._requests = Tasks()
         self._watches = Tasks()
+        self._kept = Tasks()  # connections that wait for their next request
 
     async def open(self) -> None:
         listener = wire.listen(self._engine.home, 0o600)
@@ -58,8 +61,11 @@ class Server:
     async def close(self) -> None:
         await self._requests.cancel()
         await self._watches.cancel()
+        await self._kept.cancel()
 
-    def _accept(self, door: "Door | None", reader: StreamReader, writer: StreamWriter) -> None:
+    def _accept(
+        self, door: "Door | None", reader: StreamReader, writer: StreamWriter, start: bytes = b""
+    ) -> None:
         if not self._listener.is_serving():
             writer.close()  # ungreeted, the face knows that nothing was read, and tries again
             return
@@ -73,19 +79,26 @@ class Server:
             writer.close()
             return
         writer.write(wire.encode(greeting))
-        request = self._requests.spawn(self._serve(door, origin, reader, writer))
+        if writer.is_closing():  # the face has given up, and may have sent it elsewhere
+            return
+        request = self._requests.spawn(self._serve(door, origin, reader, writer, start))
         if door:
             door.requests.add(request)
             request.add_done_callback(door.requests.discard)
 
     async def _serve(
-        self, door: "Door | None", origin: Origin, reader: StreamReader, writer: StreamWriter
+        self,
+        door: "Door | None",
+        origin: Origin,
+        reader: StreamReader,
+        writer: StreamWriter,
+        start: bytes,
     ) -> None:
-        watching = False
+        stays_open = keep = False
         try:
             methods = Methods(self._engine, origin)
             try:
-                name, params = await _read_request(reader)
+                name, params, keep = await _read_request(reader, start)
                 self._engine.reread_files()
                 _require_entry(door, origin.caller["uid"])
                 if door and door.persona:
@@ -95,12 +108,16 @@ class Server:
                     if door:
                         door.watches[watch] = origin.caller["uid"]
                         watch.add_done_callback(door.watches.pop)
-                    watching = True
+                    stays_open = True
                     return
                 answer = {"result": await _call(methods, name, params)}
             except Exception as error:
                 answer = self._apology(error)
-            writer.write(answers.encode(answer))
+            writer.write(_line(answer))
+            if keep and not door:  # where it would let another user use up the descriptors
+                if stays_open := await _has_gone_out(writer):
+                    self._keep(reader, writer)
+                return
             writer.close()
             with suppress(OSError):
                 async with asyncio.timeout(PATIENCE_SECONDS):
@@ -108,14 +125,28 @@ class Server:
         finally:
             # Python 3.11 raises at the abort of one that has closed after a long answer.
             is_sent = writer.is_closing() and not writer.transport.get_write_buffer_size()
-            if not (watching or is_sent):
+            if not (stays_open or is_sent):
                 writer.transport.abort()
+
+    def _keep(self, reader: StreamReader, writer: StreamWriter) -> None:
+        async def next_request() -> bytes:
+            with suppress(OSError):
+                return await reader.read(1)
+            return b""
+
+        def heard(waiting: "asyncio.Task[bytes]") -> None:
+            if not waiting.cancelled() and waiting.result():
+                self._accept(None, reader, writer, waiting.result())
+            else:
+                writer.transport.abort()
+
+        self._kept.spawn(next_request()).add_done_callback(heard)
 
     async def _watch(self, methods: Methods, reader: StreamReader, writer: StreamWriter) -> None:
         async def send() -> None:
             async with aclosing(self._feed.updates(methods)) as updates:
                 async for changed in updates:
-                    writer.write(answers.encode({"result": changed}))
+                    writer.write(_line({"result": changed}))
                     with suppress(OSError):
                         await writer.drain()
 
@@ -138,7 +169,8 @@ class Server:
         if door:
             caller["user"] = door.users[uid]
         with suppress(OSError):
-            caller["program"] = Path(f"/proc/{pid}/comm").read_text("utf-8", "replace").strip()
+            with FileIO(f"/proc/{pid}/comm") as name:
+                caller["program"] = name.readall().decode(errors="replace").strip()
             parent = None if door else self._engine.corps.lanes.act_of_session(os.getsid(pid))
         return Origin(caller, parent)
 
@@ -161,10 +193,24 @@ def _require_entry(door: "Door | None", uid: int) -> None:
         )
 
 
-async def _read_request(reader: StreamReader) -> tuple[str, Json]:
+async def _has_gone_out(writer: StreamWriter) -> bool:
+    if writer.transport.get_write_buffer_size():
+        writer.transport.set_write_buffer_limits(0)
+        with suppress(OSError):
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                await writer.drain()
+    return not (writer.is_closing() or writer.transport.get_write_buffer_size())
+
+
+def _line(answer: Json) -> bytes:
+    return quick_json.encode(answer) + b"\n"
+
+
+async def _read_request(reader: StreamReader, start: bytes) -> tuple[str, Json, bool]:
+    """Its method, its parameters, and whether another will follow it."""
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
-            line = (await reader.readline()).decode()
+            line = (start + await reader.readline()).decode()
         if has_too_many_values(line):
             raise ValueError("too much to read on the engine's own thread")
         request = json.loads(line)
@@ -178,7 +224,7 @@ async def _read_request(reader: StreamReader) -> tuple[str, Json]:
         ) from None
     if request.get("protocol", wire.PROTOCOL) != wire.PROTOCOL:
         raise BadInput("The engine is another release. End it.")
-    return name, params
+    return name, params, request.get("keep") is True
 
 
 async def _call(methods: Methods, name: str, params: Json) -> Any:

@@ -1,4 +1,4 @@
-"""One JSON object a line. A connection carries a greeting, one request and its answers."""
+"""One JSON object a line. Each request on a connection gets a greeting, and then its answers."""
 
 import json
 import os
