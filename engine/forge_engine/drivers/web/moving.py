@@ -233,7 +233,7 @@ async def _load(page: Page, answer: Answer, plan: Plan, url: str) -> Outcome:
         return "Opened the page.", await answer.snapshot()
     going = tab.begin(tab.navigate(url))
     try:
-        await tab.until(lambda: going.done() or answer.new_document, None)
+        await tab.wait_for(lambda: going.done() or answer.new_document)
         plan.opened_in = tab if answer.new_document else None
         tab.entries_lost = tab.entries_lost and not answer.new_document
         answer.expect_reading()

@@ -1,13 +1,13 @@
 """The Chrome DevTools Protocol over Chromium's pipe: JSON messages, each ended by a NUL."""
 
 import asyncio
-import json
 import logging
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from typing import cast
 
+from forge_engine import quick_json
 from forge_kernel.canonical import Json
 from forge_kernel.errors import ForgeError
 
@@ -44,28 +44,31 @@ class Connection(asyncio.Protocol):
         self._handlers: dict[str, list[Handler]] = {}
         self._sessions: dict[str, Session] = {}
 
-    async def send(
+    def send(
         self,
         method: str,
         params: Json | None = None,
         *,
         session: str | None = None,
         timeout: float | None = ANSWER_SECONDS,
-    ) -> Json:
+    ) -> asyncio.Future[Json]:
+        """It goes out now, before the answer is awaited."""
         if self.closed:
-            raise CdpGone("The browser is gone.")
+            return _gone("The browser is gone.")
         loop = asyncio.get_running_loop()
         answer: asyncio.Future[Json] = loop.create_future()
         number = self.post(method, params, session=session)
         self._waiting[number] = answer, method, session
         late = f"The browser did not answer {method} in time."
         timer = None if timeout is None else loop.call_later(timeout, self._give_up, number, late)
-        try:
-            return await answer
-        finally:
+
+        def ended(_: object) -> None:
             self._waiting.pop(number, None)
             if timer:
                 timer.cancel()
+
+        answer.add_done_callback(ended)
+        return answer
 
     def post(self, method: str, params: Json | None = None, *, session: str | None = None) -> int:
         """Send now and ignore the answer. A session gets its commands in the order sent."""
@@ -74,7 +77,7 @@ class Connection(asyncio.Protocol):
         if session:
             message["sessionId"] = session
         if not self.closed and not self._transport.is_closing():
-            self._transport.write(json.dumps(message, separators=(",", ":")).encode() + b"\0")
+            self._transport.write(quick_json.encode(message) + b"\0")
         return number
 
     def on(self, event: str, handler: Handler) -> Unsubscribe:
@@ -121,7 +124,7 @@ class Connection(asyncio.Protocol):
         if b"\0" in data:
             *messages, self._unfinished = self._unfinished.split(b"\0")
             for message in messages:
-                self._dispatch(json.loads(message.decode(errors="replace")))
+                self._dispatch(quick_json.decode(message))
 
     def _dispatch(self, message: Json) -> None:
         if "id" in message:
@@ -169,12 +172,12 @@ class Session:
         self.held: str | None = None  # the act that this frame's navigation waits for
         self.handlers: dict[str, list[Handler]] = {}
 
-    async def send(
+    def send(
         self, method: str, params: Json | None = None, *, timeout: float | None = ANSWER_SECONDS
-    ) -> Json:
+    ) -> asyncio.Future[Json]:
         if self.held:
-            raise CdpGone(FRAME_HELD)
-        return await self.connection.send(method, params, session=self.id, timeout=timeout)
+            return _gone(FRAME_HELD)
+        return self.connection.send(method, params, session=self.id, timeout=timeout)
 
     def hold(self, act_id: str | None) -> None:
         """Chromium keeps a frame's commands back while it navigates, so none is waited for."""
@@ -188,6 +191,12 @@ class Session:
     def on(self, event: str, handler: Handler) -> Unsubscribe:
         """As `Connection.on`, for this session alone. The listener ends with the session."""
         return _subscribe(self.handlers.setdefault(event, []), handler)
+
+
+def _gone(why: str) -> asyncio.Future[Json]:
+    answer: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+    answer.set_exception(CdpGone(why))
+    return answer
 
 
 def _subscribe(handlers: list[Handler], handler: Handler) -> Unsubscribe:

@@ -47,6 +47,8 @@ _DRIVEN = (
     "--disable-features=RenderDocument",  # a new frame for each page costs a third of a load
     "--disable-features=DeferRendererTasksAfterInput",  # or an answer waits for the next frame
     "--disable-gpu-compositing",  # with no GPU it would be emulated; WebGL stays
+    # Or V8 compiles in each new document, at once, what ran hot in the last: our own script.
+    "--js-flags=--no-profile-guided-optimization",
     "--enable-aggressive-domstorage-flushing",  # localStorage reaches the disk in 1 s, not 5
     f"--window-size={WIDTH},{HEIGHT}",
 )

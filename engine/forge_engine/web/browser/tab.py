@@ -138,14 +138,17 @@ class Tab:
     async def until(self, condition: Callable[[], object], seconds: float | None) -> bool:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                while not condition():
-                    waiter = asyncio.get_running_loop().create_future()
-                    self._waiters.add(waiter)
-                    try:
-                        await waiter
-                    finally:
-                        self._waiters.discard(waiter)
+                await self.wait_for(condition)
         return bool(condition())
+
+    async def wait_for(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            waiter = asyncio.get_running_loop().create_future()
+            self._waiters.add(waiter)
+            try:
+                await waiter
+            finally:
+                self._waiters.discard(waiter)
 
     async def settled(self, seconds: float = NAVIGATION_SECONDS) -> Outcome:
         """Wait for the first of: the page has loaded, a dialog is open, a navigation is held."""
@@ -164,8 +167,9 @@ class Tab:
         """What `work` gives, or `Blocked` as soon as a dialog or a hold stands in its way."""
         task = self.begin(work)
         try:
-            await asyncio.sleep(0)  # it is sent even so: a navigation may be what unblocks
-            await self.until(lambda: task.done() or self.blocked, None)
+            if self.blocked:  # it is sent even so: a navigation may be what unblocks
+                await asyncio.sleep(0)
+            await self.wait_for(lambda: task.done() or self.blocked)
             if task.done():
                 return task.result()
             raise Blocked
@@ -211,7 +215,7 @@ class Tab:
         loading = self.begin(self.navigate(self.url))
         try:
             await self.until(loading.done, seconds)
-            await self.until(lambda: loading.done() or self.documents > shown, None)
+            await self.wait_for(lambda: loading.done() or self.documents > shown)
         finally:
             if not loading.cancel():
                 loading.result()

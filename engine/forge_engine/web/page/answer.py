@@ -156,7 +156,7 @@ class Answer:
     async def _unless(self, work: Awaitable[T], interrupted: Callable[[], bool]) -> T | None:
         task = self._tab.begin(work)
         try:
-            await self._tab.until(lambda: task.done() or interrupted(), None)
+            await self._tab.wait_for(lambda: task.done() or interrupted())
             with suppress(Left, Blocked):
                 return task.result() if task.done() else None
             return None

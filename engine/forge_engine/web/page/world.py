@@ -15,6 +15,7 @@ class World:
     def __init__(self, session: Session) -> None:
         # After a navigation to another process, a plain id could name the page's own world.
         self.unique_ids: dict[int, str] = {}
+        self._own_frame, self._own_context = session.target_id, 0
         session.on("Runtime.executionContextCreated", self._created)
         session.on("Runtime.executionContextDestroyed", self._destroyed)
         session.on("Runtime.executionContextsCleared", lambda *_: self.unique_ids.clear())
@@ -28,9 +29,17 @@ class World:
             _worlds[session] = cls(session)
         return _worlds[session]
 
+    @property
+    def top(self) -> Json:
+        """Names it, for `Runtime.evaluate`, in the session's outermost frame. Empty if unknown."""
+        unique = self.unique_ids.get(self._own_context)
+        return {"uniqueContextId": unique} if unique else {}
+
     def _created(self, event: Json, _: str | None) -> None:
         if (context := event["context"])["name"] == WORLD:
             self.unique_ids[context["id"]] = context["uniqueId"]
+            if context["auxData"]["frameId"] == self._own_frame:
+                self._own_context = context["id"]
 
     def _destroyed(self, event: Json, _: str | None) -> None:
         if self.unique_ids.get(event["executionContextId"]) == event["executionContextUniqueId"]:

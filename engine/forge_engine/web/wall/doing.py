@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from forge_engine.web.browser.cdp import CdpError, CdpGone
 from forge_engine.web.browser.tab import Tab
+from forge_engine.web.page.world import World
 from forge_engine.web.wall.catch import Caught
 from forge_kernel.canonical import Json
 
@@ -68,7 +69,9 @@ class Doing:
 
 async def picture_of(tab: Tab, seconds: float = PICTURE_SECONDS) -> str:
     """A tab whose navigation is held answers nothing, so this has to be asked beforehand."""
-    asked = {"expression": f"{_PICTURE}({PICTURE_CHARACTERS})", "silent": True}
+    # In our own world, where the page cannot redefine what it calls, and that is set up already.
+    where = World.of(tab.session).top
+    asked = {"expression": f"{_PICTURE}({PICTURE_CHARACTERS})", "silent": True, **where}
     try:
         answer = await tab.session.send("Runtime.evaluate", asked, timeout=seconds)
     except (CdpError, CdpGone):
