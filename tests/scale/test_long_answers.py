@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge_engine.acts import Acts, asker
 from forge_engine import quick_json
+from forge_engine.acts import Acts, asker
 from forge_engine.api.client import Client
 from forge_engine.record import Record
 from forge_kernel.act import HEADER, Act, State, advance

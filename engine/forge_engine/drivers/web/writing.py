@@ -103,8 +103,7 @@ class Typing(PageKind[A]):
         elif element.field == "toggle":
             await _toggle(scene, element, text)
         else:
-            keys = await _prepare(scene, element, text, secret=bool(entry.secret), slowly=slowly)
-            if held := await _type(scene, element, text, keys):
+            if held := await _type(scene, element, text, secret=bool(entry.secret), slowly=slowly):
                 return Entered(_difference(element, held, slowly=slowly), held["report"])
         return Entered()
 
@@ -254,43 +253,29 @@ def _withheld(entry: E, plan: Plan, place: int) -> E:
     return entry.model_copy(update={"text": WITHHELD}) if unsure and entry.text else entry
 
 
-async def _prepare(
+async def _type(
     scene: Scene, element: Element, text: str, *, secret: bool, slowly: bool
-) -> list[keyboard.Event]:
-    """Focus the field. Returns the events that it is still to be sent."""
-    document, field = element.document, {"ref": element.ref, "text": text}
-    manner = {"replace": not slowly, "secret": secret, "patience": READY_MILLISECONDS}
+) -> Json | None:
+    """What the field then holds, or None if the page has left or cannot answer."""
+    document, field = element.document, {"ref": element.ref, "text": text, "budget": CHANGES_BYTES}
     if document.parent:
         for around in document.parent.lineage() if secret else ():
             await around.ask("allowSecret")
         await pointer.aim(element, "keys")  # its frame may be covered
+    whole = [keyboard.inserting(text)] if text else keyboard.chord("Delete")
+    keys = list(keyboard.typing(text)) if slowly else whole
+    manner = {"replace": not slowly, "secret": secret, "patience": READY_MILLISECONDS}
+    # One call spans a single event and reads it back, which saves a trip to the page.
+    hearing = HEARING_MILLISECONDS * (len(keys) == 1)
     scene.plan.delivered = True
     scene.tab.note_entry()
     with suppress(Blocked):
-        if await document.ask("prepare", **field, **manner):
-            whole = [keyboard.inserting(text)] if text else keyboard.chord("Delete")
-            return list(keyboard.typing(text)) if slowly else whole
-    return []
-
-
-async def _type(
-    scene: Scene, element: Element, text: str, keys: list[keyboard.Event]
-) -> Json | None:
-    """What the field then holds, or None if the page has left or cannot answer."""
-
-    async def read_back(patience: int) -> Json | None:
-        asked = {"ref": element.ref, "text": text, "patience": patience, "budget": CHANGES_BYTES}
-        return await scene.answer.unless_leaving(element.document.ask("typed", **asked))
-
-    # The question travels beside a single event, which saves a round trip.
-    early = scene.tab.begin(read_back(HEARING_MILLISECONDS)) if len(keys) == 1 else None
-    try:
-        with suppress(Blocked):
-            await keyboard.send(scene.tab, keys)
-        return (await early if early else None) or await read_back(0)
-    finally:
-        if early:
-            early.cancel()
+        async with document.until_cue("type", **field, **manner, hearing=hearing) as cued:
+            takes_keys, answer = cued
+            await keyboard.send(scene.tab, keys if takes_keys else [])
+            if held := await scene.answer.unless_leaving(answer):
+                return dict(held)
+    return await scene.answer.unless_leaving(document.ask("typed", **field))
 
 
 def _difference(element: Element, held: Json, *, slowly: bool) -> str:

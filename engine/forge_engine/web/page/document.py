@@ -2,8 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Iterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,6 +64,20 @@ class Document:
         if "problem" in answer:
             raise Trouble(answer["problem"], answer["candidates"])
         return answer["value"]
+
+    @asynccontextmanager
+    async def until_cue(
+        self, method: str, /, **parameters: Any
+    ) -> AsyncIterator[tuple[Any, Awaitable[Any]]]:
+        """`ask` a method that cues midway. Gives what it said then, and its answer to come."""
+        with World.of(self.session).cue() as (number, cue):
+            answer = self.tab.begin(self.ask(method, cue=number, **parameters))
+            self.tab.begin(cue)
+            try:
+                await self.tab.wait_for(lambda: cue.done() or answer.done())
+                yield (cue if cue.done() else answer).result(), answer
+            finally:
+                answer.cancel()
 
     async def read(self, method: str, /, **parameters: Any) -> Any:
         """`ask`, and again whenever the walk came upon closed shadow roots."""

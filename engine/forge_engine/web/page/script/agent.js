@@ -192,9 +192,15 @@ const methods = {
     };
   },
 
-  /** It may be asked ahead of the text, which it then waits for. Null if that is late. */
-  async typed({ ref, text, patience, budget }) {
-    if (patience && !(await watch?.hears("beforeinput", patience))) return null;
+  /** Cues the engine to send the keys, and reads back. Null if they are not heard in time. */
+  async type({ cue, hearing, ...field }) {
+    const takesKeys = await methods.prepare(field);
+    cueEngine(JSON.stringify([cue, takesKeys]));
+    if (takesKeys && !(hearing && (await watch.hears("beforeinput", hearing)))) return null;
+    return methods.typed(field);
+  },
+
+  async typed({ ref, text, budget }) {
     const report = await methods.report({ patience: 0, budget });
     return { ...methods.holds({ ref, text }), report };
   },
