@@ -100,7 +100,7 @@ class Home:
 
     def has_persona(self, slug: str) -> bool:
         usable = re.fullmatch(SLUG, slug) and slug not in ENGINE_NAMES
-        return bool(usable) and (self.personas / slug).is_dir()
+        return bool(usable) and _join(self.personas, slug).is_dir()
 
     def slugs(self) -> list[str]:
         if self.is_door:

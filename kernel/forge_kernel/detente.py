@@ -1,6 +1,6 @@
 """The four DETENTE gates: bound, mandate, conscience and verify. Each passes or aborts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -57,7 +57,7 @@ def conscience(
     *,
     leaves_the_box: bool,
     secrets: Secrets,
-    markers: Iterable[str],
+    markers: Collection[str],
     claims: Mapping[str, State | None],
     carried: Sequence[str] = (),
     credentials: Iterable[str] = (),
@@ -69,7 +69,7 @@ def conscience(
     # Payloads are stored, so even a note that stays on the box may hold no secret.
     if secrets.occur_in(payload) or (carried and secrets.occur_in(carried, credentials)):
         raise Abort("conscience", "The payload holds a secret. Take it out and propose again.")
-    if leaves_the_box:
+    if leaves_the_box and markers:
         texts = [text.casefold() for text in strings([payload, carried])]
         if any(marker.casefold() in text for marker in markers for text in texts):
             raise Abort("conscience", "The payload holds text that is marked private.")

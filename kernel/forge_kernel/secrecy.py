@@ -56,19 +56,18 @@ class Secrets:
         return "Secrets(…)"
 
     def occur_in(self, value: Any, apart_from: Iterable[str] = ()) -> bool:
-        passing = spellings(apart_from)
+        passing = spellings(apart_from) if apart_from else []
         sought = [spelling for spelling in self._spellings if spelling not in passing]
-        return any(
-            any(spelling in text for spelling in sought)
-            or any(
-                not any(found[0] in spelling for spelling in passing)
-                for start, pattern in _PATTERNS.items()
-                if start in text
-                for found in pattern.finditer(text)
-            )
-            for text in strings(value)
-            if len(text) >= MIN_LENGTH
-        )
+        for text in strings(value):
+            if len(text) < MIN_LENGTH:
+                continue
+            if any(map(text.__contains__, sought)):
+                return True
+            for start, pattern in _PATTERNS.items():
+                for found in pattern.findall(text) if start in text else ():
+                    if not any(found in spelling for spelling in passing):
+                        return True
+        return False
 
     def mask(self, value: Any) -> Any:
         if isinstance(value, str):

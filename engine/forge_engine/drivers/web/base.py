@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
+from forge_engine.api.views import Section
 from forge_engine.drivers.protocol import A, ActFailed, Call, Intent, Kind, OutOfBounds, Perception
 from forge_engine.drivers.web.arguments import MaybeTarget
 from forge_engine.drivers.web.detail import about_page
 from forge_engine.drivers.web.web import Facts, Plan, Web
+from forge_engine.sections import text_sections
 from forge_engine.web.browser.browser import Browser
 from forge_engine.web.browser.cdp import CdpError
 from forge_engine.web.browser.cures import CURES
@@ -92,24 +94,28 @@ class PageKind(Kind[A]):
         except ForgeError as error:
             raise ActFailed(str(error)) from None
         if plan.elements and not plan.trouble:
-            await self.web.wall.expect(self.name, call, page.tab)
+            self.web.wall.expect(self.name, call, page.tab)
         plan.url = page.tab.url
         cases = await self.cases(plan, page)
         # A command that hosts its own engine opens the page anew each time.
         documents = [each.document.prefix * self.web.resident for each in plan.elements]
         surroundings = [each.surroundings for each in plan.elements]
         seen = repr([plan.url, cases, documents, surroundings, plan.marks])
-        arguments = self.stored_args(call).items()
-        shown = {
-            "page": page.masks.text(plan.url),
-            **{f"touches {n}": _in_words(case) for n, case in enumerate(cases, 1)},
-            **page.masks.within(plan.marks),
-            **{key: value for key, value in arguments if value not in (None, False, [], {})},
-        }
+
+        async def preview() -> list[Section]:
+            arguments = self.stored_args(call).items()
+            shown = {
+                "page": page.masks.text(plan.url),
+                **{f"touches {n}": _in_words(case) for n, case in enumerate(cases, 1)},
+                **page.masks.within(plan.marks),
+                **{key: value for key, value in arguments if value not in (None, False, [], {})},
+            }
+            return text_sections({label: str(value) for label, value in shown.items()})
+
         basis = {"seen": sha256(page.masks.text(seen).encode())}
         title = " ".join(filter(None, [self.name[4:], cases[0].get("role"), cases[0]["origin"]]))
         obstacle = str(plan.trouble) if plan.trouble else None
-        return Perception(basis, Perception.plain(basis, shown).preview, cases, title, obstacle)
+        return Perception(basis, preview, cases, title, obstacle)
 
     async def cases(self, plan: Plan, page: Page) -> tuple[Facts, ...]:
         cases = list(plan.cases)

@@ -79,7 +79,7 @@ class Typing(PageKind[A]):
         self._unstored.pop(act_id, None)
 
     def _as_given(self, call: Call[A]) -> Call[A]:
-        return replace(call, args=self._unstored.get(call.id, call.args))
+        return replace(call, args=self._unstored[call.id]) if call.id in self._unstored else call
 
     async def look_at(self, persona: str, page: Page, plan: Plan, entry: Entry) -> None:
         await self.locate(page, plan, entry)

@@ -19,6 +19,7 @@ PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 REMEMBER_SECONDS = 60
 RESOLVE_SECONDS = 10
 MOST_REMEMBERED = 4096
+SHORT_URL = 200  # such as an origin, which every act on a page asks about
 # Reserved for tests and examples by RFC 2606, so none of them names a real service.
 STAND_INS = "*.example", "*.test", "example.com", "*.example.com", "example.org", "*.example.org"
 _HOLDS_IPV4 = ip_network("64:ff9b::/96"), ip_network("::/96"), ip_network("::ffff:0:0/96")
@@ -52,6 +53,10 @@ class Place:
 
 def site_of(url: str) -> Site:
     """As Chromium reads it: `http://0x7f.1` and `http://a@127.0.0.1\\b` both name loopback."""
+    return (_remembered_site if len(url) <= SHORT_URL else _parsed_site)(url)
+
+
+def _parsed_site(url: str) -> Site:
     from ada_url import URL
 
     try:
@@ -62,6 +67,9 @@ def site_of(url: str) -> Site:
         raise OutOfBounds(f"{scheme[:20]}: addresses are banned. Only http and https are open.")
     # With a final dot it is the same host, and must not get around a ban.
     return Site(scheme, parsed.hostname.strip("[]").rstrip("."), int(parsed.port or PORTS[scheme]))
+
+
+_remembered_site = lru_cache(maxsize=256)(_parsed_site)
 
 
 def network_of(address: str) -> str:

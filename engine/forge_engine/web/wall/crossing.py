@@ -1,6 +1,5 @@
 """One thing that wants to cross the wall, from its arrival until it is released or turned away."""
 
-import asyncio
 import secrets
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, ClassVar
@@ -11,7 +10,7 @@ from forge_engine.loop import NOT_SENT
 from forge_engine.sections import filled_sections
 from forge_engine.web.browser.tab import Tab
 from forge_engine.web.wall.addresses import PRIVATE, Place, Site
-from forge_engine.web.wall.doing import PICTURE_SECONDS, picture_of
+from forge_engine.web.wall.doing import Picture
 from forge_kernel.act import Act, State
 from forge_kernel.canonical import Json
 from forge_kernel.detente import Abort
@@ -85,11 +84,10 @@ class Crossing(ABC):
 
     async def preview(self) -> list[Section]:
         picture = ""
-        if self.doing and (taken := self.doing.picture):
-            await asyncio.wait([taken], timeout=PICTURE_SECONDS)
-            picture = taken.result() if taken.done() else ""
+        if self.doing and self.doing.picture:
+            picture = await self.doing.picture.text()
         elif self._page and not (self._page.navigating or self._page.blocked):
-            picture = await picture_of(self._page)
+            picture = await Picture(self._page).text()
         page = self.mask.text(f"{self._heading}\n\n{picture}".strip())
         shown = {**self.shown(), "the page": page or "Not known: a worker, or a tab that is gone."}
         return filled_sections(shown)

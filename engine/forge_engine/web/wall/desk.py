@@ -21,8 +21,8 @@ from forge_engine.web.wall.doing import (
     LOOKS,
     MOST_STEPS,
     Doing,
+    Picture,
     Trail,
-    picture_of,
 )
 from forge_engine.web.wall.noise import Allowance, Tally
 from forge_engine.web.wall.policy import Policy
@@ -32,7 +32,6 @@ from forge_kernel.errors import ForgeError
 from forge_kernel.mandate import Tier
 
 LOOK_SECONDS = 0.25
-PICTURE_PATIENCE = 10
 TOO_MANY = "The page has sent more than the inbox takes, and the rest was dropped."
 
 
@@ -51,7 +50,7 @@ class Desk:
         self.tally = Tally()
         self.tasks = Tasks()
         self.loop = loop
-        self._picture: tuple[str, asyncio.Task[str]] | None = None  # with the act that it is for
+        self._picture: tuple[str, Picture] | None = None  # with the act that it is for
         self._trails: WeakKeyDictionary[Tab, Trail] = WeakKeyDictionary()
 
     @property
@@ -60,7 +59,7 @@ class Desk:
 
     def take_picture(self, act_id: str, tab: Tab) -> None:
         if not tab.blocked:
-            self._picture = act_id, self.tasks.spawn(picture_of(tab, PICTURE_PATIENCE))
+            self._picture = act_id, Picture(tab)
 
     @contextmanager
     def acting(self, call: Call[Any], tab: Tab) -> Iterator[Caught]:
@@ -97,10 +96,8 @@ class Desk:
 
     def steps_on(self, tab: Tab) -> tuple[str, list[Json]]:
         """The address that its document was first worked on at, and the acts since."""
-        trail = self._trails.get(tab)
-        if trail is None or trail.document != tab.documents:
-            return tab.url, []
-        return trail.url, list(trail.steps)
+        trail = self._trail_of(tab)
+        return trail.url, self.loop.config.secrets().mask(trail.steps)
 
     def caught(self, tab: Tab | None) -> Caught:
         """Where to tell of a request from that tab. With no act at work, nobody listens."""
@@ -179,10 +176,18 @@ class Desk:
             await asyncio.sleep(LOOK_SECONDS)
 
     def _note_step(self, tab: Tab, call: Call[Any]) -> None:
-        url, steps = self.steps_on(tab)
+        trail = self._trail_of(tab)
         cases = call.facts, *call.further
         elements = [{key: case.get(key, "") for key in ("role", "name")} for case in cases]
-        step = {"act": call.id, "elements": self.loop.config.secrets().mask(elements)}
-        if step not in steps:  # after a heal the same act comes again
-            steps.append(step)
-        self._trails[tab] = Trail(url, tab.documents, steps[-MOST_STEPS:])
+        step = {"act": call.id, "elements": elements}
+        if step not in trail.steps:  # after a heal the same act comes again
+            trail.steps = [*trail.steps, step][-MOST_STEPS:]
+        self._trails[tab] = trail
+
+    def _trail_of(self, tab: Tab) -> Trail:
+        trail = self._trails.get(tab)
+        return (
+            trail
+            if trail and trail.document == tab.documents
+            else Trail(tab.url, tab.documents, [])
+        )

@@ -4,7 +4,6 @@ import asyncio
 import time
 from dataclasses import dataclass
 
-from forge_engine.web.browser.cdp import CdpError, CdpGone
 from forge_engine.web.browser.tab import Tab
 from forge_engine.web.page.world import World
 from forge_engine.web.wall.catch import Caught
@@ -16,7 +15,8 @@ INPUTS = {
 }
 LOOKS = {"web.snapshot", "web.find", "web.wait", "web.screenshot", "web.console", "web.network"}
 AFTERMATH_SECONDS = 2.0  # what a page sends this soon after an act still counts as its doing
-PICTURE_SECONDS = 0.5
+PICTURE_SECONDS = 0.5  # that a review waits for it
+PICTURE_PATIENCE = 10
 PICTURE_CHARACTERS = 4000
 MOST_STEPS = 50
 # The visible text, and no field's value. Its work is bounded, since it runs before each input.
@@ -58,7 +58,7 @@ class Doing:
     caught: Caught
     is_input: bool
     restaging: str | None  # the lapsed act whose steps this repeats
-    picture: asyncio.Task[str] | None = None
+    picture: "Picture | None" = None
     until: float = float("inf")
     raised: int = 0  # acts under it that no rule let through
 
@@ -67,15 +67,21 @@ class Doing:
         return near and time.monotonic() < self.until
 
 
-async def picture_of(tab: Tab, seconds: float = PICTURE_SECONDS) -> str:
-    """A tab whose navigation is held answers nothing, so this has to be asked beforehand."""
-    # In our own world, where the page cannot redefine what it calls, and that is set up already.
-    where = World.of(tab.session).top
-    asked = {"expression": f"{_PICTURE}({PICTURE_CHARACTERS})", "silent": True, **where}
-    try:
-        answer = await tab.session.send("Runtime.evaluate", asked, timeout=seconds)
-    except (CdpError, CdpGone):
-        return ""
-    text = str(answer["result"].get("value", ""))[: 3 * PICTURE_CHARACTERS]
-    lines = (" ".join(line.split()) for line in text.encode(errors="replace").decode().split("\n"))
-    return "\n".join(filter(None, lines))
+class Picture:
+    """A tab whose navigation is held answers nothing, so this is asked for beforehand."""
+
+    def __init__(self, tab: Tab) -> None:
+        # In our own world, where the page cannot redefine what it calls.
+        where = World.of(tab.session).top
+        asked = {"expression": f"{_PICTURE}({PICTURE_CHARACTERS})", "silent": True, **where}
+        self._answer = tab.session.send("Runtime.evaluate", asked, timeout=PICTURE_PATIENCE)
+        self._answer.add_done_callback(lambda done: done.cancelled() or done.exception())
+
+    async def text(self) -> str:
+        """Empty if the page has not answered."""
+        await asyncio.wait([self._answer], timeout=PICTURE_SECONDS)
+        if not self._answer.done() or self._answer.exception():
+            return ""
+        text = str(self._answer.result()["result"].get("value", ""))[: 3 * PICTURE_CHARACTERS]
+        lines = text.encode(errors="replace").decode().split("\n")
+        return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))

@@ -1,6 +1,5 @@
 """The wall as the engine and the page kinds use it. One for each engine, made on first use."""
 
-import asyncio
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache
@@ -57,11 +56,10 @@ class Wall:
         """Requests made meanwhile are recorded under this act. End with `await caught.judged()`."""
         return self._desk(call.persona).acting(call, tab)
 
-    async def expect(self, kind: str, call: Call[Any], tab: Tab) -> None:
+    def expect(self, kind: str, call: Call[Any], tab: Tab) -> None:
         """The page takes its picture for a review while the act is being judged and recorded."""
         if kind in INPUTS:
             self._desk(call.persona).take_picture(call.id, tab)
-            await asyncio.sleep(0)  # so that it is asked for now
 
     @contextmanager
     def patient(self, persona: str) -> Iterator[None]:

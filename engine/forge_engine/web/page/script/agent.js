@@ -5,6 +5,7 @@ const BECOME_MILLISECONDS = 1000;
 const LEAKS_SECRET = "Open the page again first.";
 let holdsSecret = false;
 let ranScript = false;
+let rehearsal;
 
 /** Playwright throws plain errors for a selector or a field that it cannot use. */
 function orProblem(work, advice) {
@@ -39,9 +40,25 @@ const visibleFrames = () => select("iframe, frame").filter(pw.isElementVisible);
 const fieldAt = (ref) => controlFor(behind(ref), false);
 const essence = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
 
+/** A new document sets up each interface at its first use. That can be while the agent reads. */
+function rehearse() {
+  const element = [...labelled.values()].find(({ role }) => CONTROL_ROLES.has(role))?.element.deref();
+  if (watch || !element?.isConnected) return;
+  try {
+    cached(() => [particulars(element, element), clearPoint(element, element, "keys")]);
+    new Watch().end();
+    void [InputEvent, PointerEvent];
+  } catch {
+    // Or it would count among the page's errors. A real act meets it again, and tells of it.
+  }
+  watch = undefined;
+}
+
 const methods = {
-  outline: ({ ref, budget, ...options }) =>
-    cached(() => upTo(budget, outlineOf(ref ? elementAt(ref) : undefined, options))),
+  outline({ ref, budget, ...options }) {
+    rehearsal ??= setTimeout(rehearse);
+    return cached(() => upTo(budget, outlineOf(ref ? elementAt(ref) : undefined, options)));
+  },
 
   search({ text, regex, limit }) {
     const pattern = regex ? patternOf(regex) : new RegExp(pw.escapeRegExp(text), "i");

@@ -64,9 +64,13 @@ function fieldKind(element) {
 /** What the gates and the review need to know of an element. */
 function described(element, pointer) {
   const control = controlFor(element, pointer);
+  judged.set(element, { control, name: nameOf(control) });
+  return particulars(element, control);
+}
+
+function particulars(element, control) {
   const role = roleOf(control);
   const name = nameOf(control);
-  judged.set(element, { control, name });
   const isWhole = control.contains(document.body);
   const ownText = name || isWhole || isField(control) ? "" : tidyText(control.textContent.slice(0, 400));
   const around = control.parentElement?.closest(SURROUNDINGS) ?? control.parentElement ?? control;
@@ -152,22 +156,30 @@ const isMoving = (element) =>
 
 const placeOf = (element) => JSON.stringify(element.getBoundingClientRect());
 
+const unusable = (ref, why) => new Problem(`The element ${ref} is ${why}.`, [behind(ref)]);
+
+/** The element and the control that the gates judged, if they are unchanged and can take input. */
+function usable(ref, action) {
+  const element = elementAt(ref);
+  const { control, name } = judged.get(element);
+  if (!control.isConnected || nameOf(control) !== name)
+    throw final(new Problem(`The ref ${ref} is stale: its element has changed.`, [element]));
+  if (!pw.isElementVisible(element) && ![...(control.labels ?? [])].some(pw.isElementVisible))
+    throw unusable(ref, "not visible");
+  if (["mouse", "keys"].includes(action) && pw.getAriaDisabled(control)) throw unusable(ref, "disabled");
+  return { element, control };
+}
+
 /** Scrolls if need be, and waits for the element to be visible, enabled, still and uncovered. */
 async function reach(ref, action, patience) {
   let scrolled = false;
   const found = await patiently(patience, async () => {
-    const element = elementAt(ref);
-    const { control, name } = judged.get(element);
-    if (!control.isConnected || nameOf(control) !== name)
-      throw final(new Problem(`The ref ${ref} is stale: its element has changed.`, [element]));
-    const unusable = (why) => new Problem(`The element ${ref} is ${why}.`, [element]);
-    if (![element, ...(control.labels ?? [])].some(pw.isElementVisible)) throw unusable("not visible");
-    if (["mouse", "keys"].includes(action) && pw.getAriaDisabled(control)) throw unusable("disabled");
+    const { element, control } = cached(() => usable(ref, action));
     if (action !== "keys" && (isMoving(element) || stirredLately())) {
       const before = placeOf(element);
       await nextFrame();
       await nextFrame();
-      if (placeOf(element) !== before) throw unusable("still moving");
+      if (placeOf(element) !== before) throw unusable(ref, "still moving");
     }
     let spot = cached(() => clearPoint(element, control, action));
     if (!spot.point) {
@@ -176,7 +188,7 @@ async function reach(ref, action, patience) {
       spot = cached(() => clearPoint(element, control, action));
     }
     if (spot.point) return { element, control, ...spot };
-    if (!spot.cover) throw unusable("out of view");
+    if (!spot.cover) throw unusable(ref, "out of view");
     throw new Problem(`The element ${ref} is covered by another, which is listed.`, [spot.cover]);
   });
   return { ...found, scrolled };
