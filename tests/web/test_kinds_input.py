@@ -85,6 +85,26 @@ def test_typing_is_read_back_from_an_editor_that_writes_for_itself(web, monkeypa
         web.fails("type", "does not hold", target=field, text="hello")
 
 
+def test_no_text_is_sent_until_the_field_has_the_focus(web):
+    web.visit(
+        "<input id=shy onfocus='other.focus()'><input id=other>"
+        "<input id=loud onfocus='onfocus = null; alert(1)'>" + LOG % ["beforeinput"]
+    )
+    web.fails("type", "does not take the focus", target="#shy", text="one")
+    assert web.did("type", target="#loud", text="two")["dialog"]["type"] == "alert"
+    web.do("dialog", accept=True)
+    web.do("type", target="#other", text="three")
+    assert web.read("[shy.value, loud.value, other.value, log.length]") == ["", "", "three", 1]
+    assert web.read("typeof cueEngine") == "undefined"
+
+
+def test_a_page_feels_nothing_of_a_snapshot(web):
+    felt = ["focusin", "scroll", "pointermove", "selectionchange", "error"]
+    web.visit("<form><input name=matches><input name=textContent></form>" + LOG % felt)
+    assert web.read("new Promise(done => setTimeout(() => done(log), 50))") == []
+    assert "console" not in web.did("snapshot")
+
+
 def test_a_form_is_filled_in_one_act(web):
     web.visit("""<form id=f><input name=a><input name=b type=checkbox><input name=c type=radio>
       <select name=d><option>S<option value=m>Medium</select><input name=e type=range></form>""")

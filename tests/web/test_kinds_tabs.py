@@ -118,6 +118,19 @@ def test_size_media_and_pictures(web):
     assert web.read("matchMedia('screen and (prefers-color-scheme: dark)').matches")
 
 
+def test_each_tab_has_a_screen_that_fits_it_and_is_drawn(web):
+    sizes = "[innerWidth, innerHeight, outerWidth, outerHeight, screen.width, screen.height]"
+    drawn = f"new Promise(done => requestAnimationFrame(() => done({sizes})))"
+    web.visit("<input autofocus>")
+    web.do("press", key="Escape")
+    assert web.read(drawn) == [1280, 720] * 3
+    assert web.read("document.fullscreenElement") is None
+    web.do("tabs", action="new")
+    web.visit("<p>Second")
+    assert web.read(drawn) == [1280, 720] * 3
+    web.do("tabs", action="close")
+
+
 def test_console_and_network(web):
     web.visit("<script>console.log('earlier')</script>")
     web.site.page("/api", '{"token": "abc123", "n": 1}')

@@ -161,6 +161,13 @@ def test_words_cannot_be_hidden_from_the_review_by_typing_them_as_a_password(age
     assert not agent.client.call("pending")
 
 
+def test_a_page_cannot_hide_its_words_from_the_review(agent, site):
+    hiding = "<script>getComputedStyle = () => ({display: 'none'})</script>"
+    agent.open(site.page("/", f"<p>Delete everything?</p>{FORM}{hiding}"))
+    agent.click("Post")
+    assert "Delete everything?" in review(agent.held())
+
+
 def test_an_uploaded_file_is_reviewed_and_sent_as_it_was(agent, site, tmp_path):
     (note := tmp_path / "note.txt").write_text("as reviewed")
     agent.allow({"kind": "web.upload", "where": {"path": f"{tmp_path}/*"}, "tier": "auto"})

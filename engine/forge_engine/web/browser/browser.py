@@ -220,7 +220,8 @@ class Browser:
         except BaseException:
             guard.browser_lost()
             raise
-        connection, targets = chromium.connection, Targets(chromium.connection)
+        connection = chromium.connection
+        targets = Targets(connection, full_screen=not settings.headed)
         self.guard, self.chromium, self._targets = guard, chromium, targets
         self._downloads = Downloads(connection, self.folder, settings, targets.note_download)
 

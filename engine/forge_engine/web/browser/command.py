@@ -52,6 +52,8 @@ _DRIVEN = (
     "--enable-aggressive-domstorage-flushing",  # localStorage reaches the disk in 1 s, not 5
     f"--window-size={WIDTH},{HEIGHT}",
 )
+_HEADED = ("--ozone-platform=x11",)
+_HEADLESS = ("--headless", f"--screen-info={{{WIDTH}x{HEIGHT}}}")
 _LISTS = ("--disable-features", "--enable-features", "--disable-blink-features")
 
 
@@ -89,7 +91,7 @@ def flags(profile: Path, *, headed: bool, more: Iterable[str]) -> list[str]:
     chosen = [*_QUIET, *_DRIVEN, *more, f"--user-data-dir={profile}"]
     if any(flag.startswith("--proxy-server=") for flag in chosen):  # the wall's, which must count
         chosen = [flag for flag in chosen if flag.partition("=")[0] != "--no-proxy-server"]
-    chosen.append("--ozone-platform=x11" if headed else "--headless")
+    chosen = [*(_HEADED if headed else _HEADLESS), *chosen]
     if os.geteuid() == 0:  # Chromium refuses to run its sandbox as root
         chosen.append("--no-sandbox")
     for name in _LISTS:  # of a repeated flag Chromium reads only the last

@@ -11,13 +11,17 @@ from forge_kernel.errors import ForgeError
 
 MAX_TABS = 30
 _PAUSED = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
+# Even headless Chromium draws its tabs and toolbar, which costs each load a tenth of its time.
+_NO_TOOLBAR = {"newWindow": True, "windowState": "fullscreen"}
 
 
 class Targets:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, *, full_screen: bool) -> None:
         self.tabs: list[Tab] = []
         self.current: Tab | None = None  # the last one stays, closed, until another opens
         self._connection = connection
+        self._full_screen = full_screen
+        self._opening = 0
         self._owners: dict[str, tuple[Session, Tab]] = {}
         self._frames: dict[str, Tab] = {}
         connection.on("Target.attachedToTarget", self._attached)
@@ -37,7 +41,13 @@ class Targets:
     async def open(self) -> Tab:
         if len(self.tabs) >= MAX_TABS:
             raise ForgeError(f"{MAX_TABS} tabs are open, which is the limit. Close one.")
-        made = await self._connection.send("Target.createTarget", {"url": BLANK})
+        is_first = not (self.tabs or self._opening)
+        window = _NO_TOOLBAR if is_first and self._full_screen else {}
+        self._opening += 1
+        try:
+            made = await self._connection.send("Target.createTarget", {"url": BLANK, **window})
+        finally:
+            self._opening -= 1
         if not (tab := self.of_frame(made["targetId"])):  # it attaches before it answers
             raise CdpGone("The new tab closed at once.")
         await asyncio.shield(tab.ready)
