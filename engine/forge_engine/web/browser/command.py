@@ -46,6 +46,7 @@ _DRIVEN = (
     "--disable-features=PaintHolding",
     "--disable-features=RenderDocument",  # a new frame for each page costs a third of a load
     "--disable-features=DeferRendererTasksAfterInput",  # or an answer waits for the next frame
+    "--disable-features=DIPS",  # bounce tracking's notes, which cost each input a database write
     "--disable-gpu-compositing",  # with no GPU it would be emulated; WebGL stays
     # Or V8 compiles in each new document, at once, what ran hot in the last: our own script.
     "--js-flags=--no-profile-guided-optimization",

@@ -15,6 +15,9 @@ PREFERENCES: dict[str, Json] = {
     "net": {"network_prediction_options": NEVER_PREDICT},
     # Or the profile would keep what is typed into forms, secrets and codes too.
     "autofill": {"profile_enabled": False, "credit_card_enabled": False},
+    # Nobody reads a history or a red underline here, and each costs every page some time.
+    "history": {"saving_disabled": True},
+    "browser": {"enable_spellchecking": False},
 }
 
 
