@@ -75,11 +75,6 @@ class Gatekeeper:
             return verdict._replace(reason=intent.needs_go)  # no rule would cure it
         return verdict
 
-    def minds_content(self, call: Call[Any]) -> bool:
-        """Whether what the act writes or sends can change the verdict on it."""
-        mandates = map(self._mandates.signed, (call.persona, *call.chain))
-        return call.content is not None and any(each and each.classes for each in mandates)
-
     def _strictest(self, kind: Kind[Any], call: Call[Any]) -> Verdict:
         """Of every mandate in the chain, on every case. Its counters are the ledger's tags."""
         covered = self.part_of(kind, call)

@@ -118,7 +118,7 @@ class Loop:
                     header |= secrets.mask({"title": seen.title or intent.title})
                     header |= secrets.mask({"facts": call.facts})
                 # A limit may have run out, or a halt come, meanwhile.
-                if verdict.tier is Tier.AUTO or seen.cases or self.gatekeeper.minds_content(call):
+                if verdict.tier is Tier.AUTO or seen.cases or call.content:
                     verdict = self.gatekeeper.admit(kind, call, intent, secrets)
                 if verdict.tier is Tier.GO_GATED and seen.obstacle:
                     raise ActFailed(seen.obstacle)

@@ -79,7 +79,7 @@ class Client:
 
         while not self._closed:
             with suppress(EngineGone):
-                self._watch, answers = self._attach({"method": "watch", "params": {}})
+                self._watch, answers = self._attach(_request("watch", {}))
                 with self._watch, answers:
                     while not self._closed:
                         show(_result(_next_line(answers), decode))
@@ -104,7 +104,7 @@ class Client:
 
     def _answer_to(self, method: str, params: dict[str, Any]) -> bytes:
         keep, line = self._role != "command", b""
-        link = self._attach({"method": method, "params": params, "keep": keep})
+        link = self._attach(_request(method, params, keep))
         try:
             return (line := _next_line(link[1]))
         finally:
@@ -120,10 +120,7 @@ class Client:
             while True:
                 _close(self._kept.pop())
 
-    def _attach(self, asked: dict[str, Any]) -> Link:
-        request = wire.encode({"protocol": wire.PROTOCOL, **asked})
-        if len(request) > wire.MAX_REQUEST_BYTES:
-            raise BadInput(f"The request is over {wire.MAX_REQUEST_BYTES >> 20} MiB. Split it.")
+    def _attach(self, request: bytes) -> Link:
         deadline = time.monotonic() + ATTACH_SECONDS
         with suppress(IndexError):
             if greeted := _greeted(self._kept.pop(), request):
@@ -174,6 +171,15 @@ class Client:
 
             self._host = Host.start(self.home, lock, self._role)
             return True
+
+
+def _request(method: str, params: dict[str, Any], keep: bool = False) -> bytes:
+    line = wire.encode(
+        {"protocol": wire.PROTOCOL, "method": method, "params": params, "keep": keep}
+    )
+    if len(line) > wire.MAX_REQUEST_BYTES:
+        raise BadInput(f"The request is over {wire.MAX_REQUEST_BYTES >> 20} MiB. Split it.")
+    return line
 
 
 def _greeted(link: Link, request: bytes) -> Link | None:
