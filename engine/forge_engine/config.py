@@ -55,8 +55,7 @@ class WatchedFile(Generic[M]):
 
     @property
     def value(self) -> M:
-        if self._text is not self._parsed:  # every act asks some twenty times
-            self._parse()
+        self._parse()
         return self._good or self._fallback()
 
     @property

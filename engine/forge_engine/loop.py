@@ -117,7 +117,8 @@ class Loop:
                 if seen.cases:
                     header |= secrets.mask({"title": seen.title or intent.title})
                     header |= secrets.mask({"facts": call.facts})
-                # A limit may have run out, or a halt come, meanwhile.
+                # A limit may have run out, or a halt come, meanwhile. And only now can a
+                # playbook tell that a request is a part of its own act.
                 if verdict.tier is Tier.AUTO or seen.cases or call.content:
                     verdict = self.gatekeeper.admit(kind, call, intent, secrets)
                 if verdict.tier is Tier.GO_GATED and seen.obstacle:

@@ -56,7 +56,7 @@ class Secrets:
         return "Secrets(…)"
 
     def occur_in(self, value: Any, apart_from: Iterable[str] = ()) -> bool:
-        passing = spellings(apart_from) if apart_from else []
+        passing = spellings(apart_from)
         sought = [spelling for spelling in self._spellings if spelling not in passing]
         for text in strings(value):
             if len(text) < MIN_LENGTH:
@@ -64,8 +64,8 @@ class Secrets:
             if any(map(text.__contains__, sought)):
                 return True
             for start, pattern in _PATTERNS.items():
-                for found in pattern.findall(text) if start in text else ():
-                    if not any(found in spelling for spelling in passing):
+                for found in pattern.finditer(text) if start in text else ():
+                    if not any(found[0] in spelling for spelling in passing):
                         return True
         return False
 

@@ -64,13 +64,13 @@ function fieldKind(element) {
 /** What the gates and the review need to know of an element. */
 function described(element, pointer) {
   const control = controlFor(element, pointer);
-  judged.set(element, { control, name: nameOf(control) });
-  return particulars(element, control);
+  const name = nameOf(control);
+  judged.set(element, { control, name });
+  return particulars(element, control, name);
 }
 
-function particulars(element, control) {
+function particulars(element, control, name = nameOf(control)) {
   const role = roleOf(control);
-  const name = nameOf(control);
   const isWhole = control.contains(document.body);
   const ownText = name || isWhole || isField(control) ? "" : tidyText(control.textContent.slice(0, 400));
   const around = control.parentElement?.closest(SURROUNDINGS) ?? control.parentElement ?? control;
